@@ -2,6 +2,7 @@ import pytest
 
 import cudafit
 from cudafit import CudafitError
+from cudafit.commands.diagnose.machine_mentions import GpuMentions, read_gpus
 from cudafit.machine.gpu_names import AmbiguousGpu, gpu_by_name, parse_gpu
 from cudafit.machine.makers import maker_named
 from cudafit.matrix.gpus import named_gpus
@@ -21,6 +22,24 @@ NAMES = {
 @pytest.mark.parametrize(("typed", "capability"), NAMES.items())
 def test_names_as_people_type_them(typed, capability):
     assert parse_gpu(typed)[0].compute_capability == capability
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [
+        ("1660s", "GeForce GTX 1660 SUPER"),
+        ("RTX2060S", "GeForce RTX 2060 SUPER"),
+        ("4070tis", "GeForce RTX 4070 Ti SUPER"),
+        ("V100S", "V100S"),
+        ("K20s", "Tesla K20s"),
+    ],
+)
+def test_an_s_after_four_digits_is_super(typed, name):
+    assert parse_gpu(typed)[0].name == name
+
+
+def test_seconds_in_a_log_are_no_gpu():
+    assert read_gpus("The epoch on the GPU took 2080s, and the next 1660s") == GpuMentions()
 
 
 def test_every_listed_name_resolves_to_its_own_capability_or_is_ambiguous():
@@ -46,6 +65,7 @@ def test_an_ambiguous_name_gets_its_candidates(typed, candidates):
     "typed",
     [
         "RTX 6090",
+        "3070s",
         "banana",
         "",
         "NVIDIA",

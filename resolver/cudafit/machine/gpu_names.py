@@ -21,6 +21,7 @@ _NOISE = frozenset({"nvidia", "geforce", "tesla", "gpu", "generation", "with", "
 _BRANDS = frozenset({"rtx", "gtx", "gt", "quadro", "grid", "jetson"})
 _PACKAGING = re.compile(r"\d+gb?|sxm\d?|pcie?|dgxs|hbm\de?|nvl|laptop|mobile|notebook|max|q|oem|oc|lhr|edition|fe|mig")
 _GLUED_WORD = r"(geforce|nvidia|tesla|quadro|titan|rtx|gtx|gt(?=\d)|super|laptop)|(?<=\d)(ti)|(?<=\dd)(v2)"
+_S_FOR_SUPER = r"\b(\d{4}(?: +ti)?) *s\b"
 _HOW_MANY = r"(?i)(?:(?<=\d)|(?<=ti)|(?<=\d[dg])|(?<=gb)|(?<=\))) ?[x*×] ?\d{1,2}(?: ?卡)?$|^\d{1,2} ?[x*×] ?(?=[a-z])"
 _VIRTUAL_PROFILE = r"(?i)(-\d+){1,2}(cme|[abcq]\d?)$"
 
@@ -41,6 +42,7 @@ class AmbiguousGpu(CudafitError):
 def _words(name: str) -> Words:
     """The words of a name, split alike however it was spaced: `rtx3070ti` and `3070 Ti RTX` agree."""
     text = re.sub(_GLUED_WORD, r" \1\2\3 ", name.lower())
+    text = re.sub(_S_FOR_SUPER, r"\1 super", text)
     text = re.sub(r"(?<=\d) (d|gb?)\b", r"\1", text)
     return frozenset(re.findall(r"[a-z0-9]+", text)) - _NOISE
 
